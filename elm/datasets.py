@@ -1,12 +1,13 @@
 """The bundled data sets. ``data/README.md`` gives their sources and licences."""
 
-import csv
 import gzip
 import hashlib
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
+import pandas as pd
 
 from elm._paths import DATA
 
@@ -108,14 +109,12 @@ def load_dataset(name: str) -> Dataset:
         pixels, y = mnist_bytes()
         names = tuple(f"pixel_{row}_{col}" for row in range(28) for col in range(28))
         return Dataset(pixels.astype(float), y, names, name, "digit")
-    if name in MANY_SETS:
-        content = gzip.decompress(_read(f"uci/{name}.csv.gz"))
-    else:
-        content = _read(f"{name}.csv")
-    header, *rows = csv.reader(content.decode().splitlines())
-    X = np.array([row[:-1] for row in rows], dtype=float)
-    y = np.array([int(row[-1]) if row[-1].isdigit() else row[-1] for row in rows])
-    return Dataset(X, y, tuple(header[:-1]), name, header[-1])
+    path = _verified(f"uci/{name}.csv.gz" if name in MANY_SETS else f"{name}.csv")
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    *features, target = table.columns
+    X = np.array(table[features], dtype=float, order="C")
+    y = np.array([int(label) if label.isdigit() else label for label in table[target]])
+    return Dataset(X, y, tuple(features), name, target)
 
 
 def download_toy() -> Dataset:
@@ -135,26 +134,23 @@ def download_toy() -> Dataset:
 def average_blocks(X: np.ndarray) -> np.ndarray:
     """Average 28 x 28 images over 2 x 2 blocks: 784 columns become 196."""
     pixels = X.reshape(-1, 14, 2, 14, 2)
-    means = np.zeros((len(pixels), 14, 14), np.result_type(X, np.float32))
-    for i, j in np.ndindex(2, 2):
-        means += pixels[:, :, i, :, j]
-    means /= 4
-    return means.reshape(-1, 196)
+    quarters = (pixels[:, :, i, :, j] / np.float32(4) for i, j in np.ndindex(2, 2))
+    return np.reshape(sum(quarters), (-1, 196))
 
 
 def mnist_bytes() -> tuple[np.ndarray, np.ndarray]:
     """MNIST's pixels as bytes, in an eighth of the memory, and its labels."""
 
-    def both_parts(kind: str, header_bytes: int) -> np.ndarray:
-        files = (_read(f"mnist/{part}-{kind}-ubyte.gz") for part in ("train", "t10k"))
-        content = b"".join(gzip.decompress(file)[header_bytes:] for file in files)
+    def both_parts(kind: str, header: int) -> np.ndarray:
+        files = (_verified(f"mnist/{p}-{kind}-ubyte.gz") for p in ("train", "t10k"))
+        content = b"".join(gzip.decompress(f.read_bytes())[header:] for f in files)
         return np.frombuffer(content, np.uint8)
 
     pixels = both_parts("images-idx3", 16).reshape(-1, 784)
     return pixels, both_parts("labels-idx1", 8).astype(int)
 
 
-def _read(file: str) -> bytes:
+def _verified(file: str) -> Path:
     remedy = "Restore it with `git restore data` in a clone, or reinstall elm-book."
     try:
         sums = (DATA / "SHA256SUMS").read_text().splitlines()
@@ -163,4 +159,4 @@ def _read(file: str) -> bytes:
         raise FileNotFoundError(f"{error.filename} is missing. {remedy}") from None
     if f"{hashlib.sha256(content).hexdigest()}  {file}" not in sums:
         raise ValueError(f"{DATA / file} is damaged: its checksum is wrong. {remedy}")
-    return content
+    return DATA / file

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, sparse, special
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.utils import compute_class_weight
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
@@ -41,8 +40,7 @@ class _ELM(HiddenLayer):
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: Any = None) -> Self:
         """Fit X, of shape (n_samples, n_features), to y."""
         with all_or_nothing(self):
-            examples = self._check(X, y, sample_weight, first=True)
-            self._draw(examples.X)
+            examples = self._prepare(X, y, sample_weight, first=True)
             try:
                 self._solve(self._sum(examples, examples.X.dtype))
             except PrecisionError:  # float32 is too coarse for this ridge
@@ -65,18 +63,15 @@ class _ELM(HiddenLayer):
             first = not hasattr(self, "beta_")
             if not first and not hasattr(self, "_summary"):
                 raise ValueError("A compact model cannot go on learning; fit it anew.")
-            examples = self._check(X, y, sample_weight, first, **more)
-            if first:
-                self._draw(examples.X)
-            self._solve(
-                self._sum(examples, np.float64, None if first else self._summary)
-            )
+            examples = self._prepare(X, y, sample_weight, first, **more)
+            earlier = None if first else self._summary
+            self._solve(self._sum(examples, np.float64, earlier))
         return self
 
-    def _check(
+    def _prepare(
         self, X: Matrix, y: Any, sample_weight: Any, first: bool, **more: Any
     ) -> Examples:
-        """Refuse what cannot be fitted, and turn y into the targets T."""
+        """Refuse what cannot be fitted, turn y into T and, if first, draw the layer."""
         alpha = self.alpha
         is_ridge = isinstance(alpha, Real) and 0 <= float(alpha) < np.inf
         if not is_ridge and not (isinstance(alpha, str) and alpha == "auto"):
@@ -92,10 +87,9 @@ class _ELM(HiddenLayer):
                 "fit_intercept cannot change to or from False between chunks."
             )
         examples = self._examples(X, y, sample_weight, first, **more)
-        if not examples.w.any():
-            raise ValueError("Every row has a weight of zero.")
         if first:
             self._require_memory(len(examples.w), self._width(), examples.X.dtype)
+            self._draw(examples.X)
         return examples
 
     def _sum(
@@ -110,7 +104,7 @@ class _ELM(HiddenLayer):
         self._require_memory(sums.n_rows + len(examples.w), L, dtype)
         return sums.plus(examples, self._layer(dtype))
 
-    def _examples(self, X: Matrix, y: Any, sample_weight: Any, first: bool) -> Examples:
+    def _examples(self, X: Matrix, y: Any, w: Any, first: bool) -> Examples:
         raise NotImplementedError
 
     def _solve(self, sums: RunningSums) -> None:
@@ -119,8 +113,7 @@ class _ELM(HiddenLayer):
     def _keep(self, sums: RunningSums, solution: Solution) -> None:
         self._summary: RunningSums = sums
         self.beta_, self.alpha_ = solution.beta, solution.alpha
-        path: tuple[Any, Any] = solution.path or (None, None)
-        self.alphas_, self.cv_errors_ = path
+        self.alphas_, self.cv_errors_ = solution.alphas, solution.errors
         self.intercept_ = solution.intercept
 
     def _require_memory(self, N: int, L: int, dtype: Any) -> None:
@@ -186,10 +179,8 @@ class ELMRegressor(MultiOutputMixin, RegressorMixin, _ELM):
         outputs = self._outputs(X)
         return outputs[:, 0] if self._flat else outputs
 
-    def _examples(self, X: Matrix, y: Any, sample_weight: Any, first: bool) -> Examples:
-        X, T, w = checked_rows(
-            self, X, y, sample_weight, reset=first, multi_output=True, **INPUT
-        )
+    def _examples(self, X: Matrix, y: Any, w: Any, first: bool) -> Examples:
+        X, T, w = checked_rows(self, X, y, w, reset=first, multi_output=True, **INPUT)
         if first:
             self._flat = T.ndim == 1
         T = T.reshape(len(T), -1)
@@ -274,16 +265,10 @@ class ELMClassifier(ClassifierMixin, _ELM):
         return special.softmax(self._outputs(X) / self.temperature_, axis=1)
 
     def _examples(
-        self,
-        X: Matrix,
-        y: Any,
-        sample_weight: Any,
-        first: bool,
-        classes: Any = None,
-        online: bool = False,
+        self, X: Matrix, y: Any, w: Any, first: bool, classes: Any = None, **more: Any
     ) -> Examples:
         """T is 1 on a row's class and 0 elsewhere, so that classes can be added."""
-        X, y, w = checked_rows(self, X, y, sample_weight, reset=first, **INPUT)
+        X, y, w = checked_rows(self, X, y, w, reset=first, **more, **INPUT)
         declared = np.unique(y) if classes is None else np.unique(classes)
         if not np.isin(y, declared).all():
             raise ValueError(f"y has labels that are not among classes={declared}.")
@@ -295,11 +280,6 @@ class ELMClassifier(ClassifierMixin, _ELM):
             )
         self.classes_: np.ndarray = declared
         labels = np.searchsorted(declared, y)
-
-        given = self.class_weight
-        if online and isinstance(given, dict):  # it may name classes yet to come
-            given = {c: given.get(c, 1.0) for c in np.unique(y)}
-        w = weighted_by_class(given, y, w)
         return Examples(X, sparse.eye_array(len(declared), format="csr")[labels], w)
 
     def _solve(self, sums: RunningSums) -> None:
@@ -309,18 +289,6 @@ class ELMClassifier(ClassifierMixin, _ELM):
         _, Y, w = sums.rows()
         outputs = Y @ code - solution.left_out / np.sqrt(w)[:, None]
         self.temperature_ = temperature(outputs, Y, w)
-
-
-def weighted_by_class(given: Any, y: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """The rows' weights w, times those that the parameter ``class_weight`` gives."""
-    classes, labels = np.unique(y, return_inverse=True)
-    with np.errstate(divide="ignore"):
-        weights = compute_class_weight(given, classes=classes, y=y, sample_weight=w)
-    if given == "balanced":  # a class whose rows all weigh nothing
-        weights[np.isinf(weights)] = 0
-    if not np.all((weights >= 0) & np.isfinite(weights)):
-        raise ValueError("class_weight must hold finite numbers >= 0.")
-    return w * weights[labels]
 
 
 def temperature(

@@ -4,22 +4,20 @@ import warnings
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    TransformerMixin,
-)
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from elm._fast.blas import Matrix, matmul
 from elm._fast.layer import ACTIVATIONS, Activation, Layer
-from elm._guards import INPUT, all_or_nothing, require_count, require_memory
+from elm._guards import INPUT, Estimator, all_or_nothing, require_count, require_memory
+from elm.textbook import draw_layer
 
 Weights = tuple[ArrayLike, ArrayLike] | Callable[..., Any]
 Seed = int | np.random.RandomState | None
@@ -34,7 +32,7 @@ class SaturationWarning(UserWarning):
 
 
 @dataclass(eq=False, repr=False)
-class HiddenLayer(BaseEstimator):
+class HiddenLayer(Estimator):
     """The parameters, weights and feature map that every ELM estimator shares."""
 
     n_hidden: int = 100
@@ -68,22 +66,20 @@ class HiddenLayer(BaseEstimator):
             raise ValueError("init must be a function, or a pair (W, b) of arrays.")
         return np.size(self.init[1])
 
-    def _draw(self, X: Matrix) -> None:
+    def _draw(self, X: Matrix, stacklevel: int = 5) -> None:
         """Set ``weights_`` and ``biases_``, and warn if they saturate on X."""
         n, L = X.shape[1], self._width()
         require_memory(2 * (n + 1) * L, float, f"A layer of {L:,} nodes")
         if self.init is None or callable(self.init):
             rng = check_random_state(self.random_state)
-            W, b = (
-                _own_weights(self.init, n, L, rng) if self.init else _uniform(n, L, rng)
-            )
-            W *= self.weight_scale
-            b *= self.bias_scale
+            draw = partial(_own_weights, self.init) if self.init else draw_layer
+            W, b = draw(n, L, rng)
+            W, b = W * self.weight_scale, b * self.bias_scale
         else:
             W, b = _checked_weights(*self.init, n, L)
         self.weights_, self.biases_ = W, b
         if not self._expects_saturation:
-            _warn_if_unresponsive(X, W, b, self.activation)
+            _warn_if_unresponsive(X, W, b, self.activation, stacklevel)
 
     def _layer(self, dtype: Any) -> Layer:
         """The function X -> H, computing in the given precision."""
@@ -94,16 +90,6 @@ class HiddenLayer(BaseEstimator):
         N, L = X.shape[0], len(self.biases_)
         require_memory(N * L, dtype, f"H, of {N:,} rows by {L:,} nodes,")
         return self._layer(dtype)(X)
-
-    def _checked(self, X: Matrix) -> Matrix:
-        """Check that the model is fitted, and that X is like its training data."""
-        check_is_fitted(self, "weights_")
-        return validate_data(self, X, reset=False, **INPUT)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 class ELMFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, HiddenLayer):
@@ -147,7 +133,7 @@ class ELMFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, HiddenLayer
     def fit(self, X: Matrix, y: ArrayLike | None = None) -> Self:
         """Draw the weights for X, of shape (n_samples, n_features)."""
         with all_or_nothing(self):
-            self._draw(validate_data(self, X, **INPUT))
+            self._draw(validate_data(self, X, **INPUT), stacklevel=4)
         self._n_features_out = len(self.biases_)
         return self
 
@@ -160,14 +146,6 @@ class ELMFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, HiddenLayer
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _uniform(n: int, L: int, rng: Any) -> tuple[np.ndarray, np.ndarray]:
-    """`textbook.draw_layer`, from any generator."""
-    nodes = rng.random_sample((L, n + 1))
-    W = 2 * nodes[:, :n].T
-    W -= 1
-    return W, nodes[:, n].copy()
 
 
 def _own_weights(init: Any, n: int, L: int, rng: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -191,7 +169,7 @@ def _checked_weights(W: Any, b: Any, n: int, L: int) -> tuple[np.ndarray, np.nda
 
 
 def _warn_if_unresponsive(
-    X: Matrix, W: np.ndarray, b: np.ndarray, g: Activation
+    X: Matrix, W: np.ndarray, b: np.ndarray, g: Activation, stacklevel: int
 ) -> None:
     """Judge by a sample of the rows and of the nodes."""
     X = X[:: 1 + X.shape[0] // 64]
@@ -199,9 +177,10 @@ def _warn_if_unresponsive(
     flat = np.mean(np.abs(Z) > _FLAT_BEYOND.get(str(g), np.inf))
     # A kink has no width of its own, so for it only the relative change counts.
     size = np.abs(Z).max() if g in ("relu", "hardlim") else 1
+    rows_differ = (X[1:] != X[:-1]).sum() > 0
     if flat > 0.5:
         problem, weights = f"{flat:.0%} of the hidden outputs are saturated", "smaller"
-    elif np.ptp(Z, axis=0).mean() < _LEAST_RANGE * size and _rows_differ(X):
+    elif np.ptp(Z, axis=0).mean() < _LEAST_RANGE * size and rows_differ:
         problem, weights = "The input varies too little to move the nodes", "larger"
     else:
         return
@@ -209,9 +188,5 @@ def _warn_if_unresponsive(
         f"{problem}. Scale the input, for example with MinMaxScaler, or use "
         f"{weights} weights.",
         SaturationWarning,
-        stacklevel=4,
+        stacklevel=stacklevel,
     )
-
-
-def _rows_differ(X: Matrix) -> bool:
-    return bool((X[1:] != X[:-1]).sum())

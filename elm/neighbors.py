@@ -1,6 +1,6 @@
 """k nearest neighbours with MATLAB's tie rules, on the input or in ELM space."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -8,18 +8,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted
 
 from elm._fast.blas import Matrix
-from elm._fast.layer import Layer
 from elm._fast.ranking import rank
 from elm._fast.search import growing_shortlists, search
 from elm._fast.voting import decide, tally, vote
 from elm._guards import (
     INPUT,
+    Estimator,
     all_or_nothing,
     checked_rows,
     require_count,
@@ -28,7 +28,7 @@ from elm._guards import (
 from elm.features import Activation, ELMFeatures, HiddenLayer, Seed, Weights
 
 
-class _Neighbors(ClassifierMixin, BaseEstimator):
+class _Neighbors(ClassifierMixin, Estimator):
     """A vote among the nearest rows, in whatever space ``_embed`` maps them to."""
 
     n_neighbors: int
@@ -74,7 +74,7 @@ class _Neighbors(ClassifierMixin, BaseEstimator):
         """Return the label that most of each row's neighbours have."""
         Q, k = self._queries(X), _checked_k(self.n_neighbors, len(self._points))
         finish = partial(decide, self._points, self._labels, k=k, rounded=self._rounded)
-        winners = search(self._points, Q, k, self._rounded, finish, self._labels)
+        winners = search(self._points, Q, k, self._rounded, finish)
         return self.classes_[np.concatenate(winners)]
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
@@ -91,8 +91,7 @@ class _Neighbors(ClassifierMixin, BaseEstimator):
         return votes / votes.sum(axis=1)[:, None]
 
     def _queries(self, X: Matrix) -> np.ndarray:
-        check_is_fitted(self, "_points")
-        return self._embed(validate_data(self, X, reset=False, **INPUT), fitting=False)
+        return self._embed(self._checked(X), fitting=False)
 
     def _nearest(self, Q: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         finish = partial(rank, self._points, k=k, rounded=self._rounded)
@@ -101,12 +100,10 @@ class _Neighbors(ClassifierMixin, BaseEstimator):
         return distances, rows
 
     def _embed(self, X: Matrix, fitting: bool) -> np.ndarray:
-        raise NotImplementedError
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        """The coordinates in which distances are measured: here, X's own."""
+        N, n = X.shape
+        require_memory(N * n, float, f"A dense table of {N:,} by {n:,} values")
+        return np.asarray(X.toarray() if sparse.issparse(X) else X, float, order="C")
 
 
 class KNNClassifier(_Neighbors):
@@ -131,11 +128,6 @@ class KNNClassifier(_Neighbors):
 
     def __init__(self, n_neighbors: int = 3) -> None:
         self.n_neighbors = n_neighbors
-
-    def _embed(self, X: Matrix, fitting: bool) -> np.ndarray:
-        N, n = X.shape
-        require_memory(N * n, float, f"A dense table of {N:,} by {n:,} values")
-        return np.asarray(X.toarray() if sparse.issparse(X) else X, float, order="C")
 
 
 @dataclass(eq=False, repr=False)
@@ -164,7 +156,8 @@ class ELMKNNClassifier(_Neighbors, HiddenLayer):
 
     def _embed(self, X: Matrix, fitting: bool) -> np.ndarray:
         if fitting:
-            _require_room(X.shape[0], self._width())
+            N, L = X.shape[0], self._width()
+            require_memory(2 * N * L, float, f"Searching {N:,} rows of {L:,} nodes")
             self._draw(X)
         return self._hidden(X, np.float64)
 
@@ -207,59 +200,33 @@ def width_sweep(
     widths = [require_count(L, "Each width") for L in widths]
     if not widths:
         raise ValueError("widths is empty.")
-    y_train, truth = column_or_1d(y_train, warn=True), column_or_1d(y_test)
-    check_consistent_length(X_train, y_train)
+    truth, steps = column_or_1d(y_test), sorted(set(widths))
     check_consistent_length(X_test, truth)
-    check_classification_targets(y_train)
-    classes, labels = np.unique(y_train, return_inverse=True)
-    unique_labels(classes, truth)  # refuses a mix of text and numbers
-    N, k, steps = len(labels), _checked_k(n_neighbors, len(labels)), sorted(set(widths))
-    _require_room(N, steps[-1])
-
-    def drawn(L: int) -> ELMFeatures:
-        options = activation, weight_scale, init, random_state
-        return ELMFeatures(L, *options, bias_scale=bias_scale).fit(X_train)
-
-    correct = dict.fromkeys(steps, 0)
-    for features, run in _nested(drawn, steps, redraw=callable(init)):
-        layer = Layer(features.weights_, features.biases_, activation, np.float64)
-        H, Q = (
-            layer(validate_data(features, X, reset=False, **INPUT))
-            for X in (X_train, X_test)
-        )
-        for L, rows, pairs in growing_shortlists(H, Q, run, k):
-            winners = decide(H[:, :L], labels, Q[rows, :L], pairs, k, rounded=True)
-            correct[L] += np.sum(classes[winners] == truth[rows])
-    return np.array([correct[L] for L in widths]) / len(truth)
-
-
-def _nested(
-    drawn: Callable[[int], ELMFeatures], widths: list[int], redraw: bool
-) -> Iterator[tuple[ELMFeatures, list[int]]]:
-    """Layers, each with the increasing widths that are its first nodes."""
-    widest, shared = drawn(widths[-1]), []
-    W, b = widest.weights_, widest.biases_
-    if len(b) < widths[-1]:
+    options, k = (activation, weight_scale, init, random_state), n_neighbors
+    model = ELMKNNClassifier(steps[-1], *options, k, bias_scale=bias_scale)
+    model.fit(X_train, y_train)
+    unique_labels(model.classes_, truth)  # refuses a mix of text and numbers
+    W, b = model.weights_, model.biases_
+    if len(b) < steps[-1]:
         raise ValueError(
-            f"init has {len(b)} nodes, too few for a width of {widths[-1]}."
+            f"init has {len(b)} nodes, too few for a width of {steps[-1]}."
         )
-    for L in widths[:-1]:
-        own = drawn(L) if redraw else None
-        if (
-            own is None
-            or (own.weights_ == W[:, :L]).all() & (own.biases_ == b[:L]).all()
-        ):
-            shared.append(L)
-        else:
-            yield own, [L]
-    yield widest, [*shared, widths[-1]]
+
+    def begins_the_widest(L: int) -> bool:
+        own = ELMFeatures(L, *options, bias_scale=bias_scale).fit(X_train)
+        return (own.weights_ == W[:, :L]).all() and (own.biases_ == b[:L]).all()
+
+    if callable(init) and not all(map(begins_the_widest, steps[:-1])):
+        fits = (model.set_params(n_hidden=L).fit(X_train, y_train) for L in widths)
+        return np.array([fit.score(X_test, truth) for fit in fits])
+    H, Q, correct = model._points, model._queries(X_test), dict.fromkeys(steps, 0)
+    for L, rows, pairs in growing_shortlists(H, Q, steps, k):
+        winners = decide(H[:, :L], model._labels, Q[rows, :L], pairs, k, rounded=True)
+        correct[L] += np.sum(model.classes_[winners] == truth[rows])
+    return np.array([correct[L] for L in widths]) / len(truth)
 
 
 def _checked_k(k: int, n_samples: int) -> int:
     if require_count(k, "n_neighbors") > n_samples:
         raise ValueError(f"n_neighbors = {k} is more than n_samples = {n_samples}.")
     return int(k)
-
-
-def _require_room(N: int, L: int) -> None:
-    require_memory(2 * N * L, float, f"Searching {N:,} rows of {L:,} nodes")

@@ -5,16 +5,16 @@ estimators give the same answers sooner, and the tests hold them to that.
 """
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg, special, stats
 from scipy.spatial.distance import cdist
 
 
 def draw_layer(
-    n_features: int, n_hidden: int, seed: int | None
+    n_features: int, n_hidden: int, seed: int | np.random.RandomState | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights W, uniform on (-1, 1), and the biases b, uniform on (0, 1)."""
     # A row for each node, so that a wider layer begins with the same nodes.
-    nodes = np.random.RandomState(seed).uniform(size=(n_hidden, n_features + 1))
+    nodes = stats.uniform.rvs(size=(n_hidden, n_features + 1), random_state=seed)
     return 2 * nodes[:, :-1].T - 1, nodes[:, -1]
 
 

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from sklearn.base import (
     RegressorMixin,
     is_classifier,
 )
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.model_selection import GroupKFold, PredefinedSplit, check_cv
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -28,7 +28,7 @@ from elm._guards import (
     require_present,
 )
 from elm._trials import KINDS, NODES, Fold, Trial, Trials, draw
-from elm.estimators import ELMClassifier, ELMRegressor, temperature, weighted_by_class
+from elm.estimators import ELMClassifier, ELMRegressor, temperature
 from elm.features import Seed
 
 #: The most rows on which layers are compared, and the folds that they are cut into.
@@ -52,7 +52,6 @@ class _TunedELM(BaseEstimator):
     _: KW_ONLY
     cv: Any = None
 
-    _estimator: ClassVar[Any]
     __metadata_request__fit = {"groups": True}  # as scikit-learn's group splitters do
 
     def fit(
@@ -83,7 +82,8 @@ class _TunedELM(BaseEstimator):
             alpha = wide.alpha * w.sum() / trials.w.sum()  # from the sample to all rows
             # Leave-one-out can use every row, but the relevances have seen them all.
             plenty = np.count_nonzero(w) >= _PLENTY * Z.shape[1]
-            model = self._estimator(
+            estimator: Any = ELMClassifier if is_classifier(self) else ELMRegressor
+            model = estimator(
                 self.n_hidden,
                 "tanh",
                 init=draw(self.relevance_, self.n_hidden, best.kind, seed),
@@ -121,7 +121,7 @@ class _TunedELM(BaseEstimator):
             if len(names) == 1:
                 raise ValueError("All rows are in one group, so none can be held out.")
             part = np.random.RandomState(seed).permutation(len(names)) % _FOLDS
-            return _by_part(part[group.ravel()])
+            return list(PredefinedSplit(part[group.ravel()]).split())
         grouped = groups is not None and isinstance(self.cv, Integral)
         cv = GroupKFold(self.cv) if grouped else self.cv
         splitter = check_cv(cv, y, classifier=is_classifier(self))
@@ -148,10 +148,6 @@ class _TunedELM(BaseEstimator):
         L = require_count(self.n_hidden, "n_hidden")
         entries = 6 * X.shape[1] * L + peak_entries(min(len(X), _TRIAL_ROWS), L, "auto")
         require_memory(entries, float, f"A layer of {L:,} nodes")
-        if is_classifier(self):
-            w = weighted_by_class(self.class_weight, y, w)
-        if not w.any():
-            raise ValueError("Every row has a weight of zero.")
         return X, y, w
 
     def _scaled(self, X: ArrayLike) -> np.ndarray:
@@ -159,7 +155,10 @@ class _TunedELM(BaseEstimator):
         return (validate_data(self, X, reset=False) - self.mean_) / self.scale_
 
     def _targets(self, y: np.ndarray, w: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+        """T: -1 and +1 for each class, or else the standardised targets."""
+        if is_classifier(self):
+            return np.where(y[:, None] == np.unique(y), 1.0, -1.0)
+        return _standardised(y.reshape(len(y), -1), w)[0]
 
 
 class ELMRegressorCV(MultiOutputMixin, RegressorMixin, _TunedELM):
@@ -196,11 +195,6 @@ class ELMRegressorCV(MultiOutputMixin, RegressorMixin, _TunedELM):
         The chosen model, whose input is ``(X - mean_) / scale_``.
     """
 
-    _estimator = ELMRegressor
-
-    def _targets(self, y: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return _standardised(y.reshape(len(y), -1), w)[0]
-
 
 @dataclass(eq=False, repr=False)
 class ELMClassifierCV(ClassifierMixin, _TunedELM):
@@ -223,8 +217,6 @@ class ELMClassifierCV(ClassifierMixin, _TunedELM):
     _: KW_ONLY
     class_weight: dict[Any, float] | str | None = None
 
-    _estimator = ELMClassifier
-
     @property
     def classes_(self) -> np.ndarray:
         return self.estimator_.classes_
@@ -238,9 +230,6 @@ class ELMClassifierCV(ClassifierMixin, _TunedELM):
         """Return probabilities, of shape (n_samples, n_classes)."""
         Z = self._scaled(X)
         return self.estimator_.predict_proba(Z)
-
-    def _targets(self, y: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return np.where(y[:, None] == np.unique(y), 1.0, -1.0)
 
 
 def _standardised(X: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -256,13 +245,6 @@ def _standardised(X: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, ...]:
     spread = np.sqrt(np.einsum("i,ij,ij->j", share, Z, Z))
     Z /= np.where(size, spread, 1)
     return Z, origin + mean * size, np.where(size, spread * size, 1)
-
-
-def _by_part(part: np.ndarray) -> list[Fold]:
-    """A fold for each part, which tests on that part's rows."""
-    return [
-        (np.flatnonzero(part != p), np.flatnonzero(part == p)) for p in np.unique(part)
-    ]
 
 
 def _table(tried: list[Trial]) -> dict[str, np.ndarray]:
@@ -281,15 +263,14 @@ def _warn_if_dependent(
     # A block takes its share of each class, lest a sorted class be held out whole.
     member = trials.T > 0 if classes else np.ones((len(trials.T), 1))
     place = np.sum(member * (member.cumsum(axis=0) - 1) / member.sum(axis=0), axis=1)
-    blocks, steps = _by_part(np.floor(place * _FOLDS)), np.diff(trials.T, axis=0)
+    blocks = list(PredefinedSplit(np.floor(place * _FOLDS)).split())
+    steps = np.diff(trials.T, axis=0)
     by_target = np.any((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))
     if len(blocks) < _FOLDS or (by_target and not classes):
         return
     relevances = np.tile(relevance, (_FOLDS, 1))
-    errors = (
-        replace(trials, folds=blocks).judge(best.kind, relevances, best.alpha).errors
-    )
-    if np.median(errors) > max(_VASTLY * best.errors.mean(), _HARMFUL):
+    by_block = replace(trials, folds=blocks).judge(best.kind, relevances, best.alpha)
+    if np.median(by_block.errors) > max(_VASTLY * best.errors.mean(), _HARMFUL):
         warnings.warn(
             "The rows look dependent, as in a time series or with repeated subjects: "
             "blocks of rows are predicted far worse than scattered ones, so the "

@@ -149,7 +149,7 @@ def test_saturation_gets_one_warning_that_says_to_scale(estimator, digits):
     X, y, _, _ = digits
     with pytest.warns(SaturationWarning, match="Scale the input") as caught:
         answer(estimator().fit(np.float32(255 * X), y), 255 * X)
-    assert len(caught) == 1
+    assert [warning.filename for warning in caught] == [__file__]
     with warnings.catch_warnings(action="error"):
         estimator().fit(X, y)
 

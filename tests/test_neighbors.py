@@ -81,7 +81,7 @@ def test_a_large_search_equals_scikit_learns():
 @pytest.mark.parametrize(
     "kind", ["few columns", "few axes", "copies", "far apart", "tenths"]
 )
-def test_each_shortcut_gives_the_textbooks_answer(kind, k):
+def test_each_kind_of_table_gives_the_textbooks_answer(kind, k):
     rng, size = np.random.RandomState(0), 2100
     X = {
         "few columns": rng.randint(30, size=(size, 2)),

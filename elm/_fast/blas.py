@@ -1,7 +1,7 @@
 """Matrix products, and the blocks of rows and the threads that share them."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -63,10 +63,8 @@ def square_threads(order: int, dtype: Any) -> AbstractContextManager[Any]:
     return _libraries().limit(limits=1) if large and cores() > 1 else nullcontext()
 
 
-def in_threads(
-    work: Callable[[Any], Any], items: Iterable[Any], take: Callable[[Any], Any]
-) -> None:
-    """``take(work(item))`` for each item in turn, with the work done on all cores.
+def in_threads(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """``map(work, items)``, with the work done on all cores.
 
     Each core has one BLAS thread, so that what lies between products is shared too.
     """
@@ -76,6 +74,5 @@ def in_threads(
         for item in items:
             waiting.append(threads.submit(work, item))
             if len(waiting) > n:  # so that results cannot pile up
-                take(waiting.popleft().result())
-        for future in waiting:
-            take(future.result())
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)

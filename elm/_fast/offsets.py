@@ -37,9 +37,9 @@ def solve_in_units(
 
     ordinary = bool(np.all((np.abs(offset) < _FAR) & (size > 1e-20) & (size < 1e20)))
     found.beta = (found.beta * size).astype(found.beta.dtype if ordinary else float)
-    if found.path is not None:
+    if found.errors is not None:
         with np.errstate(over="ignore"):
-            found.path = found.path[0], found.path[1] * np.mean(size**2)
+            found.errors *= np.mean(size**2)
     return found, ordinary
 
 

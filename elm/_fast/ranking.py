@@ -5,6 +5,7 @@ the nearest, the first in the training set counts as such; then likewise of the 
 """
 
 import numpy as np
+from sklearn.utils.extmath import row_norms
 
 from elm._fast.blas import blocks
 
@@ -25,7 +26,7 @@ def rank(
     """
     exact = distances(X, Q, pairs)
     first = np.searchsorted(pairs[0], np.arange(len(Q)))[:, None]
-    blur = BLUR * np.sqrt(squares(Q))[:, None]
+    blur = BLUR * row_norms(Q)[:, None]
     share = TIE if rounded else (X.shape[1] + 8) * EPS  # each square adds a rounding
     low, high = exact, exact * (1 + share) + (blur if rounded else 0)
     if not rounded:  # where distances nearly tie, the coordinates' doubts decide
@@ -42,27 +43,18 @@ def rank(
     return np.take_along_axis(exact, places, axis=1), pairs[1][first + places]
 
 
-def pair_distances(X: np.ndarray, Q: np.ndarray, pairs: Shortlist) -> np.ndarray:
-    """The distance of each pair."""
+def distances(X: np.ndarray, Q: np.ndarray, pairs: Shortlist) -> np.ndarray:
+    """A row of distances for each query, filled up with infinity."""
     query, row = pairs
     flat = np.empty(len(query))
     for part in blocks(len(query), X.shape[1], size=2**16):
         difference = X[row[part]]
         difference -= Q[query[part]]
-        flat[part] = squares(difference)
-    return np.sqrt(flat)
-
-
-def distances(X: np.ndarray, Q: np.ndarray, pairs: Shortlist) -> np.ndarray:
-    """A row of distances for each query, filled up with infinity."""
-    lengths = np.bincount(pairs[0])[:, None]
+        flat[part] = row_norms(difference)
+    lengths = np.bincount(query)[:, None]
     table = np.full((len(Q), lengths.max()), np.inf)
-    table[np.arange(lengths.max()) < lengths] = pair_distances(X, Q, pairs)
+    table[np.arange(lengths.max()) < lengths] = flat
     return table
-
-
-def squares(A: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", A, A)
 
 
 def _bounds(x: np.ndarray, q: np.ndarray, share: float) -> tuple[np.ndarray, ...]:
@@ -71,8 +63,7 @@ def _bounds(x: np.ndarray, q: np.ndarray, share: float) -> tuple[np.ndarray, ...
     gap = np.abs(x - q)
     # A scaled value near zero keeps the rounding that it had before it was centred.
     doubt = ~exact * BLUR / 2 * np.maximum(np.abs(q), np.minimum(1000 * gap, 1))
-    low, high = squares(np.maximum(gap - doubt, 0)), squares(gap + doubt)
-    return np.sqrt(low), np.sqrt(high) * (1 + share)
+    return row_norms(np.maximum(gap - doubt, 0)), row_norms(gap + doubt) * (1 + share)
 
 
 def _order(low: np.ndarray, high: np.ndarray, k: int) -> np.ndarray:
@@ -87,14 +78,11 @@ def _order(low: np.ndarray, high: np.ndarray, k: int) -> np.ndarray:
     some = np.flatnonzero(tied.any(axis=1))
     run = np.pad(np.cumsum(~tied[some], axis=1), [(0, 0), (1, 0)]) * low.shape[1]
     places[some] = np.sort(run + places[some], axis=1) - run
-    # That fails where a chain of overlaps joins two distances that do not overlap.
-    if len(some):
-        starts = np.flatnonzero(np.diff(run, axis=1, prepend=-1))
-        loose = np.maximum.reduceat(lo[some].ravel(), starts)
-        loose = loose > np.minimum.reduceat(hi[some].ravel(), starts)
-        chained = some[np.unique(starts[loose] // low.shape[1])]
-        if len(chained):
-            places[chained, :k] = _one_by_one(low[chained], high[chained], k)
+    # That fails if a chain of overlaps puts a row before one that is surely nearer.
+    lo, hi = (a[some[:, None], places[some, ::-1]] for a in (low, high))
+    chained = some[np.any(lo > np.minimum.accumulate(hi, axis=1), axis=1)]
+    if len(chained):
+        places[chained, :k] = _one_by_one(low[chained], high[chained], k)
     return places[:, :k]
 
 

@@ -85,8 +85,6 @@ class RunningSums:
         """New sums that hold these examples too. H exists only a block at a time."""
         X, T, w = examples
         new = deepcopy(self)
-        if not self.n_rows:
-            new._expect(X, w, layer.W.dtype)
 
         def hidden(block: slice, product: Any = matmul) -> tuple[Matrix, Rows]:
             rows = block if w[block].all() else block.start + np.flatnonzero(w[block])
@@ -99,17 +97,12 @@ class RunningSums:
             return inputs, rows, (H.T @ H, T.T @ H)
 
         parts = [block for block in layer.blocks(X) if w[block].any()]
-        plain = new.folded and not (new.exact or new.centred or callable(layer.g))
-        if (
-            plain
-            and cores() > 1
-            and len(parts) >= 4 * cores()
-            and len(layer.b) <= _NARROW
-        ):
-            in_threads(multiplied, parts, lambda result: new._add(*result))
-        else:
-            for block in parts:
-                new._add(*hidden(block))
+        plain = not (new.exact or new.centred or callable(layer.g))
+        shared = plain and len(layer.b) <= _NARROW and 1 < cores() <= len(parts) / 4
+        while parts and not (shared and new.folded):
+            new._add(*hidden(parts.pop(0)))
+        for result in in_threads(multiplied, parts) if parts else ():
+            new._add(*result)
         return new
 
     def rows(self) -> Rows:
@@ -145,17 +138,6 @@ class RunningSums:
             new._fold(Rows(h[None], self.mean_t[None], np.array([weight])))
         return new
 
-    def _expect(self, X: Matrix, w: np.ndarray, dtype: Any) -> None:
-        """Fold from the start if X plainly has too many distinct rows to keep.
-
-        That saves fingerprinting them. Rows with different sums are different.
-        """
-        L, m = self.left.shape[1], self.right.shape[1]
-        head = slice(2 * (L + SPARE_ROWS))
-        sums = np.ravel(X[head].sum(axis=1))[w[head] > 0]
-        if len(np.unique(sums)) > L + SPARE_ROWS:
-            self._fold(Rows(np.zeros((1, L), dtype), np.zeros((1, m)), np.ones(1)))
-
     def _add(self, X: Matrix, rows: Rows, products: Products | None = None) -> None:
         """Take in a block of inputs X, with its H, T and positive weights."""
         H, T, w = rows
@@ -184,7 +166,6 @@ class RunningSums:
         if products is None:
             self._fold(moved)
         else:
-            self.left = self.left.astype(H.dtype, order="F", copy=False)
             self.left += products[0].T  # symmetric, and so laid out as self.left is
             self.right += products[1].T
 

@@ -8,20 +8,18 @@ The estimate, or *score*, is |x|^2 - 2 q.x: the squared distance less |q|^2, whi
 is the same for all rows x. It is the product of (-2q, 1) and (x, |x|^2).
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
 from math import ceil
 from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial import KDTree
+from sklearn.utils.extmath import row_norms
 
 from elm._fast.blas import blocks, cores, in_threads, matmul
-from elm._fast.ranking import BLUR, TIE, Shortlist, distances, pair_distances, squares
-from elm._fast.voting import tally
+from elm._fast.ranking import BLUR, TIE, Shortlist, distances
 
 _BLOCK = 512  # queries in one product: enough for BLAS to run at full speed
 _SHARE = 4096  # queries that a thread takes at once; an interrupt waits for them
@@ -65,10 +63,11 @@ class _Frame:
         for rows in blocks(len(X), X.shape[1], size=2**18):
             x = X[rows] - self.centre
             x *= self.unit
-            points[rows, n] = length = squares(x)
+            points[rows, n] = length = row_norms(x, squared=True)
             if self.axes is not None:
                 x = x @ self.axes
-                x = np.column_stack([x, np.sqrt(np.maximum(length - squares(x), 0))])
+                rest = np.maximum(length - row_norms(x, squared=True), 0)
+                x = np.column_stack([x, np.sqrt(rest)])
             points[rows, :n] = x
         return points
 
@@ -85,37 +84,21 @@ class _Frame:
 
 
 def search(
-    X: np.ndarray,
-    Q: np.ndarray,
-    k: int,
-    rounded: bool,
-    finish: Callable[[np.ndarray, Shortlist], Any],
-    labels: np.ndarray | None = None,
+    X: np.ndarray, Q: np.ndarray, k: int, rounded: bool, finish: Callable[..., Any]
 ) -> list[Any]:
-    """``finish(queries, shortlist)`` for each of several runs of the queries Q.
-
-    If the lists are for a vote, the rows' ``labels`` help to shorten them.
-    """
+    """``finish(queries, shortlist)`` for each of several runs of the queries Q."""
     kept = first_copies(X, k)
     X = X[kept] if len(kept) < len(X) else X
-    frame, (N, n) = _Frame.around(X, Q, rounded), X.shape
-    if 8 * k * 2**n < N:
-        shortlists = partial(_by_tree, KDTree(X), k=k, blur=frame.blur / frame.unit)
-    else:
-        own = None if labels is None else labels[kept]
-        frame, points = _quickest_frame(X, Q, k, frame)
-        product: Any = matmul if len(Q) <= _BLOCK else np.matmul  # for threads
-        shortlists = partial(_by_scores, X, frame, points, product, k=k, labels=own)
+    frame, points = _quickest_frame(X, Q, k, _Frame.around(X, Q, rounded))
 
-    def run(queries: np.ndarray) -> list[Any]:
-        return [finish(some, (q, kept[row])) for some, (q, row) in shortlists(queries)]
+    def run(queries: np.ndarray, product: Any = np.matmul) -> list[Any]:
+        found = _shortlists(X, frame, points, product, queries, k)
+        return [finish(some, (query, kept[row])) for some, (query, row) in found]
 
     if len(Q) <= _BLOCK:
-        return run(Q)
+        return run(Q, matmul)
     n_shares = min(len(Q), cores() * ceil(len(Q) / _SHARE / cores()))
-    results: list[Any] = []
-    in_threads(run, np.array_split(Q, n_shares), results.extend)
-    return results
+    return sum(in_threads(run, np.array_split(Q, n_shares)), [])
 
 
 def growing_shortlists(
@@ -145,15 +128,12 @@ def growing_shortlists(
 def first_copies(X: np.ndarray, k: int) -> np.ndarray:
     """The numbers of the rows, less any copy of k earlier ones: it cannot be chosen."""
     keys = np.einsum("ij,j->i", X, np.sin(np.arange(1, X.shape[1] + 1)))
-    order = np.argsort(keys, kind="stable")
-    again = np.r_[False, keys[order[1:]] == keys[order[:-1]]]
-    twins = np.flatnonzero(again)
-    for part in blocks(len(twins), X.shape[1], size=2**16):
-        at = twins[part]
-        again[at] = np.all(X[order[at]] == X[order[at - 1]], axis=1)
-    place = np.arange(len(X))
-    earlier = place - np.maximum.accumulate(np.where(again, 0, place))
-    return np.sort(order[earlier < k])
+    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    kept, copies = sizes[group] <= k, Counter[bytes]()
+    for row in np.flatnonzero(~kept):  # rows with one key are almost always equal
+        copies[values := X[row].tobytes()] += 1
+        kept[row] = copies[values] <= k
+    return np.flatnonzero(kept)
 
 
 def _quickest_frame(
@@ -169,25 +149,17 @@ def _quickest_frame(
         if variances[-(n // 3) :].sum() > 0.75 * variances.sum():
             frames.insert(0, replace(plain, axes=axes[:, -(n // 3) :].copy()))
     for frame in frames:
-        parts: list[np.ndarray] = []
-        in_threads(frame.points, np.array_split(X, cores()), parts.append)
-        points = np.vstack(parts)
+        points = np.vstack([*in_threads(frame.points, np.array_split(X, cores()))])
         few = Q[:: len(Q) // 16]
-        pairs = sum(len(p[0]) for _, p in _by_scores(X, frame, points, matmul, few, k))
+        pairs = sum(len(p[0]) for _, p in _shortlists(X, frame, points, matmul, few, k))
         if pairs / len(few) < 1.5 * k + len(X) / 100 + 20:
             return frame, points
     frame = replace(plain, dtype=np.float64)
     return frame, frame.points(X)
 
 
-def _by_scores(
-    X: np.ndarray,
-    frame: _Frame,
-    points: np.ndarray,
-    product: Any,
-    Q: np.ndarray,
-    k: int,
-    labels: np.ndarray | None = None,
+def _shortlists(
+    X: np.ndarray, frame: _Frame, points: Any, product: Any, Q: np.ndarray, k: int
 ) -> Iterator[tuple[np.ndarray, Shortlist]]:
     """Runs of the queries, each with its shortlist."""
     terms = points.shape[1]
@@ -201,39 +173,10 @@ def _by_scores(
         if frame.axes is None:
             bound = _kth(scores, k)
         else:  # the scores may be far too low, so measure a few of the likeliest rows
-            found = np.sort(distances(X, block, _likeliest(scores, 2 * k)))[:, k - 1]
+            found = np.sort(distances(X, block, _likeliest(scores, 3 * k)))[:, k - 1]
             bound = (frame.unit * found) ** 2 - q_squared
-        limit = frame.limit(bound, q_squared, terms)
-        for run, pairs in _within(scores, limit):
-            if frame.axes is not None and labels is not None:
-                radius = np.sqrt(limit[run] + q_squared[run]) / frame.unit
-                pairs = _without_far_rivals(X, block[run], pairs, labels, radius)
+        for run, pairs in _within(scores, frame.limit(bound, q_squared, terms)):
             yield block[run], pairs
-
-
-def _without_far_rivals(
-    X: np.ndarray, Q: np.ndarray, pairs: Shortlist, labels: np.ndarray, radius: Any
-) -> Shortlist:
-    """Measure only the rows outside a list's commonest class, and drop the far ones.
-
-    Usually one class is left, and the vote is won without measuring its many rows.
-    """
-    query, row = pairs
-    leader = tally(query, labels[row], labels.max() + 1).argmax(axis=1)
-    far = labels[row] != leader[query]
-    far[far] = pair_distances(X, Q, (query[far], row[far])) > radius[query[far]]
-    return query[~far], row[~far]
-
-
-def _by_tree(
-    tree: KDTree, Q: np.ndarray, k: int, blur: float
-) -> Iterator[tuple[np.ndarray, Shortlist]]:
-    """As `_by_scores`. With very few columns, a tree passes over most rows unseen."""
-    for block in np.split(Q, range(_BLOCK, len(Q), _BLOCK)):
-        radius = tree.query(block, [k])[0][:, 0] * (1 + 4 * TIE) + 2 * blur
-        rows = tree.query_ball_point(block, radius + 1e-150, return_sorted=True)
-        query = np.repeat(np.arange(len(block)), list(map(len, rows)))
-        yield block, (query, np.fromiter(chain.from_iterable(rows), int))
 
 
 def _as_queries(points: np.ndarray) -> np.ndarray:
@@ -246,7 +189,7 @@ def _as_queries(points: np.ndarray) -> np.ndarray:
 def _groups(scores: np.ndarray, k: int) -> np.ndarray:
     """Each query's scores, less a few, in columns enough to part the k least."""
     N = scores.shape[1]
-    size = max(1, N // max(8 * k, min(N // 6, 256), N // 64))
+    size = max(1, N // max(8 * k, min(N // 6, 256), N // 256))
     return scores[:, : N // size * size].reshape(len(scores), size, -1)
 
 
