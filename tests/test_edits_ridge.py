@@ -47,11 +47,7 @@ def test_the_toys_picture_and_its_title_are_scaled_together(edited):
 def test_the_leave_one_out_figure_is_the_same_after_run_all(tmp_path):
     cells = nbformat.read(ROOT / "notebooks" / "more_ridge.ipynb", 4).cells
     again = [c.source for c in cells if c.id in ("leave-one-out", "path-figure")]
-    edits = [
-        (cells[-1].source, "\n".join(again)),
-        ("20, 80, 400, 2000, 10_000", "20, 80"),
-        ("range(50)", "range(1)"),
-    ]
+    edits = [(cells[-1].source, "\n".join(again))]
     notebook = run_edited("more_ridge", tmp_path, edits, n_examples=40)
     first, second = (
         cell.outputs[0].data["image/png"]

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import special
 from scipy.spatial.distance import cdist
+from sklearn.kernel_ridge import KernelRidge
 
-from elm import textbook
+from elm import ELMRegressor, textbook
 from elm.datasets import MANY_SETS
 from elm.experiments import make_task, many_tasks
 from elm.limit import arcsine_kernel, distance_from, limit_accuracy
@@ -30,6 +31,22 @@ def test_the_limit_is_knn_in_the_kernels_own_coordinates():
         found.append(limit_accuracy(split, bias_scale=s))
         assert found[-1] == np.mean(answers == split.y_test)
     assert found[0] != found[1]
+
+
+def test_a_wide_ridge_elm_is_kernel_ridge_regression(digits):
+    """As `origins` derives, for sine nodes: their kernel is half the Gaussian."""
+    X, y, X_test, _ = (part[:200] for part in digits)
+    exact = KernelRidge(alpha=0.1, kernel="rbf", gamma=0.5).fit(X, y).predict(X_test)
+    layer = dict(activation="sine", bias_scale=2 * np.pi, random_state=0)
+    layer["fit_intercept"] = False
+    layer["init"] = lambda shape, rng: rng.normal(size=shape)
+    narrow, wide = (
+        np.std(
+            ELMRegressor(L, alpha=0.05 * L, **layer).fit(X, y).predict(X_test) - exact
+        )
+        for L in (1000, 16_000)
+    )
+    assert wide == pytest.approx(narrow / 4, rel=0.3)
 
 
 def test_large_sets_are_cut_with_every_class_kept():
