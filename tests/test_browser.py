@@ -54,13 +54,21 @@ def site(browser, tmp_path_factory):
     return build(tmp_path_factory.mktemp("site"), only=[]).parent
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """The tests share it, since a new one takes as long to open as a page does."""
+    return browser.new_context(has_touch=True, offline=True).new_page()
+
+
 @pytest.fixture
-def visit(browser, site):
+def visit(tab, site, tmp_path):
     """Opens a page. A script error, a missing file or an outside request fails."""
-    context = browser.new_context(
-        viewport={"width": WIDTH, "height": 844}, has_touch=True, offline=True
-    )
-    page, faults = context.new_page(), []
+    (blank := tmp_path / "blank.html").touch()
+    tab.goto(blank.as_uri())
+    tab.evaluate("sessionStorage.clear(); localStorage.clear()")
+    tab.set_viewport_size({"width": WIDTH, "height": 844})
+    tab.emulate_media(media="screen", color_scheme="light")
+    faults = []
 
     def check_local(request):
         path = Path(url2pathname(urlsplit(request.url).path))
@@ -68,16 +76,19 @@ def visit(browser, site):
         if not ours and not request.url.startswith(("data:", "blob:", "about:")):
             faults.append(request.url)
 
-    page.on("request", check_local)
-    page.on("pageerror", lambda error: faults.append(str(error)))
+    def note(error):
+        faults.append(str(error))
 
     def open_page(name):
-        page.goto((site / f"{name}.html").as_uri())
-        page.wait_for_selector("html[data-ready]", state="attached")
-        return page
+        tab.goto((site / f"{name}.html").as_uri())
+        tab.wait_for_selector("html[data-ready]", state="attached")
+        return tab
 
+    tab.on("request", check_local)
+    tab.on("pageerror", note)
     yield open_page
-    context.close()
+    tab.remove_listener("request", check_local)
+    tab.remove_listener("pageerror", note)
     assert faults == []
 
 
@@ -383,6 +394,7 @@ def test_every_slide_fits_and_has_notes(visit, site):
     expect(speaker.value.locator(".speaker-controls-notes")).to_contain_text(
         "Minute 88"
     )
+    speaker.value.close()
 
 
 @pytest.mark.parametrize("by", ["touch", "keyboard"])

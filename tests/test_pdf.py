@@ -80,7 +80,7 @@ def test_no_two_plots_share_a_number(text):
 
 
 def test_tables_equations_and_symbols_survive(text):
-    assert re.search(r"Published +96\.75% +95\.07%", text)
+    assert re.search(r"5 +60 +21 +49", text)  # a row of the ranks in `theory`
     assert re.search(r"= T\. +\(2\)", text)
     for symbol in "极限学习机", "−", "β", "⁺", "‖", "÷":
         assert symbol in text

@@ -43,7 +43,7 @@ pytestmark = pytest.mark.filterwarnings(
 X, Y = make_friedman1(900, n_features=15, noise=1, random_state=0)
 
 
-@parametrize_with_checks([ELMClassifierCV(60), ELMRegressorCV(60)])
+@parametrize_with_checks([ELMClassifierCV(60, 0), ELMRegressorCV(60, 0)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
