@@ -181,15 +181,14 @@ class ELMRegressor(MultiOutputMixin, RegressorMixin, _ELM):
 
     def _examples(self, X: Matrix, y: Any, w: Any, first: bool) -> Examples:
         X, T, w = checked_rows(self, X, y, w, reset=first, multi_output=True, **INPUT)
-        if first:
-            self._flat = T.ndim == 1
-        T = T.reshape(len(T), -1)
+        flat, T = T.ndim == 1, T.reshape(len(T), -1)
         if not first and T.shape[1] != self.beta_.shape[1]:
             raise ValueError(
                 f"y has {T.shape[1]} columns; earlier chunks had {self.beta_.shape[1]}."
             )
         if first:
             powers = np.frexp(np.abs(T).max(axis=0))[1] - 1  # dividing by them is exact
+            self._flat = flat
             self._unit = 2.0**powers if self.fit_intercept else 1.0
         return Examples(X, T / self._unit, w)
 

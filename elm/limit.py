@@ -32,8 +32,7 @@ def arcsine_kernel(
 
 def limit_accuracy(split: Split, k: int = 3, *, bias_scale: float = 1) -> float:
     """The test accuracy of kNN under the arcsine kernel's distance."""
-    D = distance_from(
-        partial(arcsine_kernel, s=bias_scale), split.X_test, split.X_train
-    )
+    kernel = partial(arcsine_kernel, s=bias_scale)
+    D = distance_from(kernel, split.X_test, split.X_train)
     nearest = np.argsort(D.round(10), axis=1, kind="stable")[:, :k]  # ties stay ties
     return float(np.mean(vote(split.y_train[nearest]) == split.y_test))

@@ -93,11 +93,10 @@ class _Neighbors(ClassifierMixin, Estimator):
     def _queries(self, X: Matrix) -> np.ndarray:
         return self._embed(self._checked(X), fitting=False)
 
-    def _nearest(self, Q: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        finish = partial(rank, self._points, k=k, rounded=self._rounded)
-        found = search(self._points, Q, k, self._rounded, finish)
-        distances, rows = map(np.vstack, zip(*found, strict=True))
-        return distances, rows
+    def _nearest(self, Q: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
+        X, rounded = self._points, self._rounded
+        found = search(X, Q, k, rounded, lambda q, p, _: rank(X, q, p, k, rounded))
+        return tuple(map(np.vstack, zip(*found, strict=True)))
 
     def _embed(self, X: Matrix, fitting: bool) -> np.ndarray:
         """The coordinates in which distances are measured: here, X's own."""
@@ -221,7 +220,7 @@ def width_sweep(
         return np.array([fit.score(X_test, truth) for fit in fits])
     H, Q, correct = model._points, model._queries(X_test), dict.fromkeys(steps, 0)
     for L, rows, pairs in growing_shortlists(H, Q, steps, k):
-        winners = decide(H[:, :L], model._labels, Q[rows, :L], pairs, k, rounded=True)
+        winners = decide(H[:, :L], model._labels, Q[rows, :L], pairs, None, k, True)
         correct[L] += np.sum(model.classes_[winners] == truth[rows])
     return np.array([correct[L] for L in widths]) / len(truth)
 

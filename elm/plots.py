@@ -28,7 +28,6 @@ METHODS: dict[str, dict[str, Any]] = {
     "self-tuning ELM": {"color": "#00513B", "marker": "p"},
     "linear ridge": {"color": "#999933", "marker": "x"},
     "random forest": {"color": "#8C613C", "marker": "v"},
-    "extra trees": {"color": "#332288", "marker": "H"},
     "SVM": {"color": "#CC79A7", "marker": "D"},
     "MLP": {"color": "#555555", "marker": "X"},
     # These two are only for old handouts: no chapter uses them.

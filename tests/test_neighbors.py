@@ -48,7 +48,7 @@ def test_ties_equal_a_stable_sort_at_any_scale_and_place(scale, offset, seed, k,
 @given(SEEDS, st.integers(1, 70))
 def test_blocks_threads_and_crowds_change_nothing(seed, k):
     X, y, Q = full_of_ties(seed)
-    small = patch.multiple("elm._fast.search", _BLOCK=7, _SHARE=20, _CROWD=0)
+    small = patch.multiple("elm._fast.search", _BLOCK=7, _SHARE=20, _CROWD=300)
     with small, threadpool_limits(2):
         found = KNNClassifier(k).fit(X, y).kneighbors(Q)[1]
     assert np.array_equal(found, brute_force(X, y, Q, k)[0])

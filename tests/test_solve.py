@@ -122,8 +122,11 @@ def test_partial_fit_continues_a_fit_and_survives_a_bad_chunk(rows, dtype):
 
 
 @pytest.mark.parametrize("dtype, tolerance", [(np.float64, 1e-9), (np.float32, 2e-3)])
-def test_threads_give_the_textbooks_sums(dtype, tolerance):
+@pytest.mark.parametrize("copies", [0, 30_000, 70_000])
+def test_threads_give_the_textbooks_sums(dtype, tolerance, copies):
+    """The first rows are copies of a few, so the sums fold at once, late or never."""
     X, T, rng = problem(0, 70_000)
+    X[:copies] = X[rng.randint(200, size=copies)]
     y, w = T.argmax(axis=1), rng.choice([0, 1, 4], len(X))
     model = ELMClassifier(20, alpha=50, random_state=0)
     with threadpool_limits(2):

@@ -32,8 +32,8 @@ def rank(
     if not rounded:  # where distances nearly tie, the coordinates' doubts decide
         d = np.sort(exact, axis=1)
         a, b = d[:, :-1], d[:, 1:]
-        close = (a < b) & (b <= a * (1 + TIE) + 2 * blur)
-        spread = np.sum(1 - np.divide(a, b, out=np.ones_like(a), where=close), axis=1)
+        at = np.nonzero((a < b) & (b <= a * (1 + TIE) + 2 * blur))
+        spread = np.bincount(at[0], 1 - a[at] / b[at], minlength=len(Q))
         query, place = np.nonzero((spread > share - EPS)[:, None] & (exact < np.inf))
         low, rows = exact.copy(), pairs[1][first[query, 0] + place]
         for part in blocks(len(query), X.shape[1], size=2**15):
@@ -51,7 +51,7 @@ def distances(X: np.ndarray, Q: np.ndarray, pairs: Shortlist) -> np.ndarray:
         difference = X[row[part]]
         difference -= Q[query[part]]
         flat[part] = row_norms(difference)
-    lengths = np.bincount(query)[:, None]
+    lengths = np.bincount(query, minlength=len(Q))[:, None]
     table = np.full((len(Q), lengths.max()), np.inf)
     table[np.arange(lengths.max()) < lengths] = flat
     return table

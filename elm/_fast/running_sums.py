@@ -98,11 +98,13 @@ class RunningSums:
 
         parts = [block for block in layer.blocks(X) if w[block].any()]
         plain = not (new.exact or new.centred or callable(layer.g))
-        shared = plain and len(layer.b) <= _NARROW and 1 < cores() <= len(parts) / 4
-        while parts and not (shared and new.folded):
-            new._add(*hidden(parts.pop(0)))
-        for result in in_threads(multiplied, parts) if parts else ():
-            new._add(*result)
+        if plain and len(layer.b) <= _NARROW and 1 < cores() <= len(parts) / 4:
+            for result in in_threads(multiplied, parts):
+                new._add(*result)
+                del result  # or its block of H would stay while the next is awaited
+        else:
+            for block in parts:
+                new._add(*hidden(block))
         return new
 
     def rows(self) -> Rows:
@@ -163,11 +165,7 @@ class RunningSums:
                 kept = self.rows()
                 self._fold(kept.minus(*kept.means()) if self.centred else kept)
             self._places, self._kept = {}, []
-        if products is None:
-            self._fold(moved)
-        else:
-            self.left += products[0].T  # symmetric, and so laid out as self.left is
-            self.right += products[1].T
+        self._fold(moved, products)
 
     def _centre(self, rows: Rows) -> Rows:
         """Update the means, and return rows whose squares are what the sums gain.
@@ -180,19 +178,23 @@ class RunningSums:
         self.mean_h, self.mean_t = h - earlier * step_h, t - earlier * step_t
         return rows.minus(h - earlier**0.5 * step_h, t - earlier**0.5 * step_t)
 
-    def _fold(self, rows: Rows) -> None:
-        H, T = rows.weighted()
-        L = H.shape[1]
+    def _fold(self, rows: Rows, products: Products | None = None) -> None:
+        L, dtype = rows.H.shape[1], rows.H.dtype
+        if not self.folded and not self.exact:
+            self.left = np.zeros((L, L), dtype, order="F")
+            self.right = np.zeros((L, rows.T.shape[1]))
         if self.exact:
-            stacked = np.block([[self.left, self.right], [H, T]])
+            stacked = np.block([[self.left, self.right], [*rows.weighted()]])
             R = linalg.qr(stacked, mode="r", overwrite_a=True)[0]
             self.left, self.right = R[:L, :L].copy(), R[:L, L:].copy()
+        elif products:
+            self.left = self.left.astype(dtype, order="F", copy=False)
+            self.left += products[0].T  # symmetric, and so laid out as self.left is
+            self.right += products[1].T
         else:
-            if not self.folded:
-                self.left = np.zeros((L, L), H.dtype, order="F")
-                self.right = np.zeros((L, T.shape[1]))
+            H, T = rows.weighted()
             syrk = linalg.get_blas_funcs("syrk", (H,))
-            with square_threads(len(self.left), H.dtype):
+            with square_threads(L, dtype):
                 self.left = syrk(1, H.T, beta=1, c=self.left, overwrite_c=True)
             self.right += matmul(T.T.copy(), H).T
         self.folded = True

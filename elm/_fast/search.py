@@ -8,7 +8,6 @@ The estimate, or *score*, is |x|^2 - 2 q.x: the squared distance less |q|^2, whi
 is the same for all rows x. It is the product of (-2q, 1) and (x, |x|^2).
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import ceil
@@ -23,7 +22,7 @@ from elm._fast.ranking import BLUR, TIE, Shortlist, distances
 
 _BLOCK = 512  # queries in one product: enough for BLAS to run at full speed
 _SHARE = 4096  # queries that a thread takes at once; an interrupt waits for them
-_CROWD = 2**18  # pairs that may wait to be ranked
+_CROWD = 2**21  # pairs that are compared at once, lest ties fill the memory
 _LARGE = 1e10  # multiplications, past which it pays to look for principal axes
 
 
@@ -46,13 +45,11 @@ class _Frame:
         ends = np.array([(run.min(0), run.max(0)) for run in runs])  # each is read once
         low, high = ends.min((0, 1)), ends.max((0, 1))
         size = np.maximum(high, -low)
-        if size.max() > 1e150:
-            raise ValueError(
-                f"Values as large as {size.max():.0e} overflow if squared."
-            )
+        if (top := size.max()) > 1e150:
+            raise ValueError(f"Values as large as {top:.0e} overflow if squared.")
         sample = np.sort(X[:: 1 + len(X) // 32], axis=0)
         median = sample[len(sample) // 2]  # which no outlier moves
-        unit = 1 / max(np.max(high - low), BLUR * size.max() * rounded, 1e-150)
+        unit = 1 / max(np.max(high - low), BLUR * top * rounded, 1e-150)
         blur = BLUR * unit * linalg.norm(size * (rounded | (high > low)))
         return cls(median, unit, blur)
 
@@ -86,14 +83,14 @@ class _Frame:
 def search(
     X: np.ndarray, Q: np.ndarray, k: int, rounded: bool, finish: Callable[..., Any]
 ) -> list[Any]:
-    """``finish(queries, shortlist)`` for each of several runs of the queries Q."""
+    """``finish(queries, shortlist, reach)`` for each of several runs of Q."""
     kept = first_copies(X, k)
     X = X[kept] if len(kept) < len(X) else X
     frame, points = _quickest_frame(X, Q, k, _Frame.around(X, Q, rounded))
 
     def run(queries: np.ndarray, product: Any = np.matmul) -> list[Any]:
         found = _shortlists(X, frame, points, product, queries, k)
-        return [finish(some, (query, kept[row])) for some, (query, row) in found]
+        return [finish(some, (q, kept[row]), reach) for some, (q, row), reach in found]
 
     if len(Q) <= _BLOCK:
         return run(Q, matmul)
@@ -114,26 +111,28 @@ def growing_shortlists(
     for start, L in zip([0, *widths], widths, strict=False):
         own = replace(frame, centre=frame.centre[start:L])
         steps.append((L, own.points(X[:, start:L]), own.points(Q[:, start:L])))
-    for block in blocks(len(Q), len(X), size=2**21):
+    for block in blocks(len(Q), len(X), size=_CROWD):
         scores, q_squared = None, 0.0
         for step, (L, points, queries) in enumerate(steps):
             scores = matmul(_as_queries(queries[block]), points.T, scores, add=step > 0)
             q_squared = q_squared + queries[block, -1].astype(float)
             limit = frame.limit(_kth(scores, k), q_squared, L + 2 * step + 1)
-            for part, (query, row) in _within(scores, limit):
-                run = slice(block.start + part.start, block.start + part.stop)
-                yield L, run, (query, kept[row])
+            query, row = _within(scores, limit)
+            yield L, block, (query, kept[row])
 
 
 def first_copies(X: np.ndarray, k: int) -> np.ndarray:
     """The numbers of the rows, less any copy of k earlier ones: it cannot be chosen."""
     keys = np.einsum("ij,j->i", X, np.sin(np.arange(1, X.shape[1] + 1)))
-    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    kept, copies = sizes[group] <= k, Counter[bytes]()
-    for row in np.flatnonzero(~kept):  # rows with one key are almost always equal
-        copies[values := X[row].tobytes()] += 1
-        kept[row] = copies[values] <= k
-    return np.flatnonzero(kept)
+    order = np.argsort(keys, kind="stable")
+    again = np.r_[False, keys[order[1:]] == keys[order[:-1]]]
+    twins = np.flatnonzero(again)
+    for part in blocks(len(twins), X.shape[1], size=2**16):
+        at = twins[part]
+        again[at] = np.all(X[order[at]] == X[order[at - 1]], axis=1)
+    place = np.arange(len(X))
+    earlier = place - np.maximum.accumulate(np.where(again, 0, place))
+    return np.sort(order[earlier < k])
 
 
 def _quickest_frame(
@@ -150,9 +149,9 @@ def _quickest_frame(
             frames.insert(0, replace(plain, axes=axes[:, -(n // 3) :].copy()))
     for frame in frames:
         points = np.vstack([*in_threads(frame.points, np.array_split(X, cores()))])
-        few = Q[:: len(Q) // 16]
-        pairs = sum(len(p[0]) for _, p in _shortlists(X, frame, points, matmul, few, k))
-        if pairs / len(few) < 1.5 * k + len(X) / 100 + 20:
+        found = _shortlists(X, frame, points, matmul, Q[:: len(Q) // 16][:16], k)
+        pairs = sum(len(query) for _, (query, _), _ in found)
+        if pairs / 16 < 1.5 * k + len(X) / 100 + 20:
             return frame, points
     frame = replace(plain, dtype=np.float64)
     return frame, frame.points(X)
@@ -160,11 +159,12 @@ def _quickest_frame(
 
 def _shortlists(
     X: np.ndarray, frame: _Frame, points: Any, product: Any, Q: np.ndarray, k: int
-) -> Iterator[tuple[np.ndarray, Shortlist]]:
-    """Runs of the queries, each with its shortlist."""
+) -> Iterator[tuple[np.ndarray, Shortlist, np.ndarray]]:
+    """Runs of the queries, their shortlist, and how far off a neighbour can be."""
     terms = points.shape[1]
-    # Short rows are bound by the cache, and long ones by the speed of the product.
-    step = min(len(Q), _BLOCK, max(2**19 // len(X), 2 * terms), 1 + 2**25 // len(X))
+    # Short rows are bound by the cache, long ones by the product, a large k by Python.
+    step = max(2**19 // len(X), 2 * terms, min(k, _CROWD // len(X)))
+    step = min(step, len(Q), _BLOCK, 1 + 2**25 // len(X))
     room = np.empty((step, len(X)), points.dtype)  # fresh memory is slow to touch
     for block in np.split(Q, range(step, len(Q), step)):
         queries = frame.points(block)
@@ -173,10 +173,12 @@ def _shortlists(
         if frame.axes is None:
             bound = _kth(scores, k)
         else:  # the scores may be far too low, so measure a few of the likeliest rows
-            found = np.sort(distances(X, block, _likeliest(scores, 3 * k)))[:, k - 1]
+            found = np.sort(distances(X, block, _likeliest(scores, 2 * k)))[:, k - 1]
             bound = (frame.unit * found) ** 2 - q_squared
-        for run, pairs in _within(scores, frame.limit(bound, q_squared, terms)):
-            yield block[run], pairs
+        limit = frame.limit(bound, q_squared, terms)
+        reach = np.sqrt(np.maximum(limit + q_squared, 0)) / frame.unit
+        for run in blocks(len(block), len(X), size=_CROWD):
+            yield block[run], _within(scores[run], limit[run]), reach[run]
 
 
 def _as_queries(points: np.ndarray) -> np.ndarray:
@@ -189,7 +191,7 @@ def _as_queries(points: np.ndarray) -> np.ndarray:
 def _groups(scores: np.ndarray, k: int) -> np.ndarray:
     """Each query's scores, less a few, in columns enough to part the k least."""
     N = scores.shape[1]
-    size = max(1, N // max(8 * k, min(N // 6, 256), N // 256))
+    size = max(1, N // max(8 * k, min(N // 6, 256), N // 64))
     return scores[:, : N // size * size].reshape(len(scores), size, -1)
 
 
@@ -206,13 +208,6 @@ def _likeliest(scores: np.ndarray, k: int) -> Shortlist:
     return np.repeat(each, k), rows.ravel()
 
 
-def _within(scores: np.ndarray, limit: np.ndarray) -> Iterator[tuple[slice, Shortlist]]:
-    """The pairs within the limit, in runs of queries, lest ties fill the memory."""
-    start, found, N = 0, [], scores.shape[1]
-    for rows in blocks(len(scores), N, size=2**20):
-        near = np.flatnonzero(scores[rows] <= limit[rows, None])
-        found.append(near + (rows.start - start) * N)
-        stop = min(rows.stop, len(scores))
-        if stop == len(scores) or sum(map(len, found)) > _CROWD:
-            yield slice(start, stop), np.divmod(np.concatenate(found), N)
-            start, found = stop, []
+def _within(scores: np.ndarray, limit: np.ndarray) -> Shortlist:
+    """The pairs whose score is within their query's limit."""
+    return np.divmod(np.flatnonzero(scores <= limit[:, None]), scores.shape[1])

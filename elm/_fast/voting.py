@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elm._fast.ranking import Shortlist, rank
+from elm._fast.ranking import Shortlist, distances, rank
 
 
 def vote(labels: np.ndarray) -> np.ndarray:
@@ -28,6 +28,7 @@ def decide(
     labels: np.ndarray,
     Q: np.ndarray,
     pairs: Shortlist,
+    reach: np.ndarray | None,
     k: int,
     rounded: bool,
 ) -> np.ndarray:
@@ -35,6 +36,12 @@ def decide(
     query, row = pairs
     counts = tally(query, labels[row], max(labels.max() + 1, 2))
     winners = counts.argmax(axis=1)
+    if reach is not None and len(query) > 3 * k * len(Q):
+        # Measure only the leader's rivals. Usually all are out of reach, and it wins.
+        far = labels[row] != winners[query]
+        measured = distances(X, Q, (query[far], row[far]))
+        far[far] = measured[measured < np.inf] > reach[query[far]]
+        return decide(X, labels, Q, (query[~far], row[~far]), None, k, rounded)
     # The leader wins if it would still lead after losing every surplus row.
     second, most = np.sort(counts, axis=1)[:, -2:].T
     unsure = (most - (counts.sum(axis=1) - k) <= second) & (second > 0)
