@@ -1,5 +1,6 @@
 """k nearest neighbours with MATLAB's tie rules, on the input or in ELM space."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -201,25 +202,25 @@ def width_sweep(
         raise ValueError("widths is empty.")
     truth, steps = column_or_1d(y_test), sorted(set(widths))
     check_consistent_length(X_test, truth)
-    options, k = (activation, weight_scale, init, random_state), n_neighbors
-    model = ELMKNNClassifier(steps[-1], *options, k, bias_scale=bias_scale)
+    options = activation, weight_scale, init, random_state
+    model = ELMKNNClassifier(steps[-1], *options, n_neighbors, bias_scale=bias_scale)
     model.fit(X_train, y_train)
     unique_labels(model.classes_, truth)  # refuses a mix of text and numbers
-    W, b = model.weights_, model.biases_
+    W, b, k = model.weights_, model.biases_, int(n_neighbors)
     if len(b) < steps[-1]:
         raise ValueError(
             f"init has {len(b)} nodes, too few for a width of {steps[-1]}."
         )
 
-    def begins_the_widest(L: int) -> bool:
+    correct = Counter[int]()
+    for L in steps[:-1] if callable(init) else ():
         own = ELMFeatures(L, *options, bias_scale=bias_scale).fit(X_train)
-        return (own.weights_ == W[:, :L]).all() and (own.biases_ == b[:L]).all()
-
-    if callable(init) and not all(map(begins_the_widest, steps[:-1])):
-        fits = (model.set_params(n_hidden=L).fit(X_train, y_train) for L in widths)
-        return np.array([fit.score(X_test, truth) for fit in fits])
-    H, Q, correct = model._points, model._queries(X_test), dict.fromkeys(steps, 0)
-    for L, rows, pairs in growing_shortlists(H, Q, steps, k):
+        if (own.weights_ != W[:, :L]).any() or (own.biases_ != b[:L]).any():
+            alone = ELMKNNClassifier(L, activation, 1, (own.weights_, own.biases_))
+            alone.set_params(n_neighbors=k).fit(X_train, y_train)
+            correct[L] = np.sum(alone.predict(X_test) == truth)
+    H, Q, nested = model._points, model._queries(X_test), set(steps) - set(correct)
+    for L, rows, pairs in growing_shortlists(H, Q, sorted(nested), k):
         winners = decide(H[:, :L], model._labels, Q[rows, :L], pairs, None, k, True)
         correct[L] += np.sum(model.classes_[winners] == truth[rows])
     return np.array([correct[L] for L in widths]) / len(truth)

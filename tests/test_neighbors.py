@@ -200,6 +200,20 @@ def test_the_sweep_equals_the_estimator_with_weights_of_ones_own(init, digits):
     assert width_sweep(*digits, [9, 3, 20], **options).tolist() == expected
 
 
+def test_the_sweep_draws_each_width_once_from_a_shared_generator(digits):
+    X, y, *test = digits
+    options = dict(init=lambda shape, rng: rng.normal(size=shape), weight_scale=0.3)
+    ours, theirs = np.random.RandomState(0), np.random.RandomState(0)
+    wide, narrow = (
+        ELMKNNClassifier(L, random_state=theirs, n_neighbors=100, **options)
+        .fit(X, y)
+        .score(*test)
+        for L in (9, 2)
+    )
+    options |= dict(random_state=ours, n_neighbors=np.int8(100))
+    assert width_sweep(*digits, [2, 2, 9], **options).tolist() == [narrow, narrow, wide]
+
+
 def test_the_sweep_takes_the_first_nodes_of_given_weights(digits):
     init = textbook.draw_layer(64, 20, seed=4)
     expected = width_sweep(*digits, [5, 12], random_state=4)
