@@ -169,7 +169,7 @@ class ELMRegressorCV(MultiOutputMixin, RegressorMixin, _TunedELM):
     The next round favours the features that the better of each two used. Held-out rows
     choose the layer, the ridge and the number of rounds, which is at most four.
     Only with independent rows, ten or more for each feature, does leave-one-out choose
-    the ridge. Past 5,000 rows it chooses on a sample, and then fits all. It keeps none.
+    the ridge. Past 5,000 rows it chooses on a sample, then fits all. It keeps no rows.
 
     Parameters
     ----------
